@@ -5,7 +5,7 @@ The first two use Learn-then-Test (Angelopoulos et al. 2021).
 The candidates are score quantiles, fixed without a look at the errors. Each is tested with an exact binomial
 p-value, from low coverage to high. One sequence would die on an early unlucky error, so several starts share the
 risk, and a sequence that reaches the next start hands its share on (the fallback procedure of Wiens 2003).
-Every other candidate holds a sliver of the risk too, so that overwhelming evidence between two starts is not missed.
+For errors, every candidate holds a sliver too, so that overwhelming evidence between two starts is not missed.
 A recall needs no search: its threshold is an order statistic of the positives' scores.
 With weights or groups, each test takes the effective number of rows, which is estimated: the promise is approximate.
 A recall then also allows for one heavy positive that was never drawn, as Fay and Feuer's gamma bound does (1997).
@@ -88,7 +88,7 @@ def _find_widest_cascade(rows: Array, errors: Array, max_error: float, risk: flo
     # Every candidate is tested on all rows, and either model may be the better, so the starts span the whole range.
     starts = np.linspace(0, len(rows) - 1, STARTS).astype(int)
     shares = np.bincount(starts, minlength=len(rows))
-    return _find_last_passed(_p_values(rows, errors, max_error), shares * risk / STARTS)
+    return _find_last_passed(_p_values(rows, errors, max_error), _divide_risk(risk, shares))
 
 
 def _certify_candidates(
@@ -221,7 +221,12 @@ def _find_widest(rows: Array, errors: Array, max_error: float, risk: float) -> i
     first = min(max(2 * fewest / rows[-1], 0.02), 1.0)
     coverages = np.linspace(first, max(first, LAST_START), STARTS)
     shares = np.bincount(np.ceil(coverages * CANDIDATES).astype(int).clip(1, CANDIDATES) - 1, minlength=CANDIDATES)
-    return _find_last_passed(_p_values(rows, errors, max_error), shares * risk / STARTS)
+    return _find_last_passed(_p_values(rows, errors, max_error), _divide_risk(risk, shares))
+
+
+def _divide_risk(risk: float, starts: Array) -> Array:
+    """Return each candidate's own risk. `starts` has how many sequences start at each."""
+    return risk * ((1 - RESERVE) * starts / STARTS + RESERVE / len(starts))
 
 
 def _p_values(rows: Array | float, errors: Array | float, max_error: float) -> Array:
@@ -232,7 +237,6 @@ def _p_values(rows: Array | float, errors: Array | float, max_error: float) -> A
 def _find_last_passed(p_values: Array, risks: Array) -> int | None:
     """Tests in order. Each has its own part of the risk, and all that the one before had if that passed."""
     best, level = None, 0.0
-    risks = (1 - RESERVE) * risks + RESERVE * risks.mean()
     for index, (p, risk) in enumerate(zip(p_values.tolist(), risks.tolist(), strict=True)):
         level += risk
         if level > 0 and p <= level:

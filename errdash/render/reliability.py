@@ -94,7 +94,7 @@ def _draw_series(name: str | None, position: int, bins: Bins, floor: float, rows
         showlegend=name is not None,
         hoverinfo="skip",
     )
-    hollow = "" if is_solid.all() else f" (hollow: under {FEW_ROWS})"
+    hollow = "" if is_solid.all() else " (hollow: very uncertain)"
     sizes = 5 + (1 if name else 6) * np.sqrt(bins.rows / bins.rows.max())
     symbols = ["circle" if full else "circle-open" for full in is_solid]
     bars = {"array": high - bins.observed, "arrayminus": bins.observed - low, "width": 0, "thickness": 1.2}

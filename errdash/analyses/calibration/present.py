@@ -176,9 +176,9 @@ def _name_chart(model: ModelEvaluation, for_positive: bool) -> str:
     return f"Calibration: {model.words.positive}" if for_positive else "Calibration: top label"
 
 
-def _explain_diagram(model: ModelEvaluation, bins: Bins) -> str:
-    has_hollow = (bins.evidence < FEW_ROWS).any()
-    return f"{HOW_TO_READ} Hollow: under {FEW_ROWS} {model.words.rows}." if has_hollow else HOW_TO_READ
+def _explain_diagram(bins: Bins) -> str:
+    has_hollow = (bins.evidence < FEW_ROWS).any()  # with weights or groups, that is no count of rows
+    return f"{HOW_TO_READ} Hollow: very uncertain." if has_hollow else HOW_TO_READ
 
 
 def _explain_log_scale(series: Sequence[Series]) -> str:
@@ -197,7 +197,7 @@ def reliability_chart(
         is_log = drawn == "equal ratio" or (drawn != "equal width" and compute.needs_log_scale(model, for_positive))
         axes = _name_axes(model, for_positive)
         figure = reliability(series, *axes, with_counts=large, is_log=is_log, rows=model.words.rows)
-        caption = _explain_diagram(model, series[0][2]) if large else describe_calibration(model, for_positive)
+        caption = _explain_diagram(series[0][2]) if large else describe_calibration(model, for_positive)
         return figure, caption + (_explain_log_scale(series) if is_log else "")
 
     def list_targets() -> list[Target]:

@@ -66,7 +66,7 @@ def describe_matching(model: ModelEvaluation) -> str:
     prospects, terms = compute.find_prospects(compute.decide_unseen_rows(model)), Terms.of(model)
     better = terms.names[prospects.better]
     if prospects.matching is None:
-        return f"At no threshold does it match {better} alone."
+        return f"At no threshold does the cascade match {better} alone."
     if prospects.matching.deferred_share == 0:
         return f"Alone, {better} is at least as good as {terms.names[1]}."
     share = prospects.matching.deferred_share
@@ -91,10 +91,10 @@ def describe_best(model: ModelEvaluation) -> str:
     prospects, terms = compute.find_prospects(compute.decide_unseen_rows(model)), Terms.of(model)
     best = prospects.best
     if best.accuracy <= max(prospects.alone):
-        return f"By {quoted(model.variant.label)}, it never beats both models."
+        return f"By {quoted(model.variant.label)}, the cascade never beats both models."
     text = (
-        f"Its best is {percent(best.accuracy)} with {percent(best.deferred_share)} deferred, which flatters, since "
-        f"these {terms.words.rows} picked that point."
+        f"The cascade's best is {percent(best.accuracy)} with {percent(best.deferred_share)} deferred, which flatters, "
+        f"since these {terms.words.rows} picked that point."
     )
     if prospects.beats_both is None:
         return f"{text} Its lead over both models could be chance."

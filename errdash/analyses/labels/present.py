@@ -80,9 +80,9 @@ def _describe_order(suspects: Suspects) -> list[str]:
     if suspects.models == 1 or not suspects.unanimous:
         return []
     models = "both models" if suspects.models == 2 else f"all {suspects.models:,} models"
-    if suspects.unanimous == 1:
-        return [f"The one that goes against {models} comes first."]
-    return [f"The {suspects.unanimous:,} that go against {models} come first."]
+    if not suspects.is_estimated and suspects.unanimous > 1:  # their number is then that of the queue
+        return [f"The {suspects.unanimous:,} that go against {models} come first."]
+    return [f"Those that go against {models} come first."]
 
 
 def _describe_scope(model: ModelEvaluation) -> list[str]:

@@ -146,7 +146,7 @@ def build_answers(model: ModelEvaluation, index: Array) -> list[Answer]:
     set_facts, answers = _list_set_facts(model, index), []
     for place, at in enumerate(index.tolist()):
         outcome: Outcome = "right" if truth[place] == predicted[place] else "wrong"
-        verdict = capital(outcome) + about + (f", to {model.words.taker}" if is_rejected[place] else "")
+        verdict = capital(outcome) + about + (f", sent to {model.words.taker}" if is_rejected[place] else "")
         if in_band[place]:
             outcome, verdict = "review", f"To {model.words.taker}"
         elif not decisions.has_labels:
