@@ -188,7 +188,7 @@ def _decide(rule: SavedRule, new: NewRows) -> Decided:
     if new.outputs is not None:
         predicted, decisions, class_score, wrongness = _apply_policy(rule, new.outputs)
         recalibrated = rule.recalibration.columns_for(new.outputs) if rule.recalibration else {}
-    decisions, band = spread(decisions, REVIEW if rule.policy.cascade is None else DEFER), rule.policy.band
+    decisions, band = spread(decisions, rule.policy.doubtful_code), rule.policy.band
     is_open = None if band is None or class_score is None else spread(band.sends_to_review(class_score), False)
     if new.is_outside is not None:
         decisions = np.where(new.is_outside, REVIEW, decisions)

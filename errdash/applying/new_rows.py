@@ -138,7 +138,7 @@ def _read_vectors(rule: SavedRule, sheet: Sheet, checks: list[Check]) -> Embeddi
         embedding = read_embedding(sheet, name, rule.embedding_width)
     except InputError as problem:  # its option is none of `apply`
         raise InputError(f"The rule needs an embedding. {problem.message}") from None
-    if (is_empty := np.isnan(embedding.matrix[:, 0])).any():
+    if (is_empty := ~embedding.has_vector()).any():
         treatment = "average" if rule.policy.neighbours is None else "the most doubtful"
         finding = f"Took {name_rows(is_empty)} with no vector in {quoted(name)} for {treatment}."
         checks.append(Check("warning", finding, "Fill it in to decide by it."))

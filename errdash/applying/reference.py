@@ -178,9 +178,7 @@ class Reference:
             rate.key: float(masses[rate.hits].sum() / total) if (total := masses[rate.among].sum()) else None
             for rate in _list_rates(model, rows)
         }
-        planned["review" if model.policy.cascade is None else "defer"] = float(
-            masses[2 * REJECTED :].sum() / masses.sum()
-        )
+        planned[model.policy.doubtful_action] = float(masses[2 * REJECTED :].sum() / masses.sum())
         sets = model.policy.label_sets
         return cls(
             rows=whole.test_rows.row_count,

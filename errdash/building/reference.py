@@ -41,7 +41,7 @@ def read_reference(table: Upload | pd.DataFrame | str | os.PathLike[str], like: 
         vectors = find_named_vectors(sheet, name)
         sheet = drop_columns(sheet, set(vectors.columns if vectors else ()))
         truth = _read_classes(sheet, like)
-        is_usable = (truth >= 0) & ~np.isnan(embedding.matrix[:, 0])
+        is_usable = (truth >= 0) & embedding.has_vector()
         if not is_usable.any():
             raise InputError("No row has both a vector and a label. Fill them in.", "reference")
     checks = []

@@ -6,7 +6,6 @@ import numpy as np
 
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
-from errdash.data.embedding import Embedding
 from errdash.metrics.arrays import Array, blocks
 from errdash.problems import Unavailable
 
@@ -44,7 +43,7 @@ def find_clusters(rows: Dataset) -> Clusters:
 def _cluster_file(rows: Dataset) -> Clusters:
     embedding = rows.embedding
     assert embedding is not None
-    hashes, has_vector = _hash_vectors(embedding)
+    hashes, has_vector = embedding.hash_rows(), embedding.has_vector()
     codes = np.full(len(embedding), -1, np.int8)
     known = np.flatnonzero(has_vector)
     if not len(known):
@@ -59,17 +58,6 @@ def _cluster_file(rows: Dataset) -> Clusters:
         codes[block] = _find_nearest_centres(_scale_to_unit(embedding.vectors(block)) - middle, centres)
     codes[~has_vector] = -1
     return Clusters(codes, hashes, len(centres))
-
-
-def _hash_vectors(embedding: Embedding) -> tuple[Array, Array]:
-    """Return a hash of each row's vector, and whether it has one."""
-    factors = np.random.default_rng(0).integers(2**64, size=embedding.width, dtype=np.uint64)
-    hashes, has_vector = np.empty(len(embedding), np.uint64), np.empty(len(embedding), bool)
-    for block in blocks(len(embedding), embedding.width):
-        vectors = embedding.vectors(block)
-        hashes[block] = vectors.view(np.uint32) @ factors
-        has_vector[block] = ~np.isnan(vectors[:, 0])
-    return hashes, has_vector
 
 
 def _scale_to_unit(vectors: Array) -> Array:

@@ -36,7 +36,7 @@ def order_groups(rows: Dataset, groups: Array) -> Array:
     """Return the codes of the groups that have rows, in the order of their names' hashes or else of their content."""
     sizes = np.bincount(groups)
     present = np.flatnonzero(sizes)
-    column = next((name for name, role in rows.column_roles.items() if role == "group"), None)
+    column = rows.find_role_column("group")
     if column is not None and not rows.table[column].hasnans:
         member = np.empty(len(sizes), np.intp)
         member[groups] = np.arange(len(rows))

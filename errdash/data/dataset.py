@@ -99,6 +99,9 @@ class Dataset(Keyed):
     def classes(self) -> tuple[str, ...]:
         return self.output.classes
 
+    def find_role_column(self, role: str) -> str | None:
+        return next((name for name, marked_as in self.column_roles.items() if marked_as == role), None)
+
     @property
     def known_classes(self) -> tuple[str, ...]:
         """The model's own classes. They come first, so their codes are those of `classes`."""

@@ -289,7 +289,7 @@ def _bound_rounding_error(counts: Counts) -> float:
 
 
 def _describe_sample(upload: EngineUpload, sample: Dataset) -> str:
-    group = next((name for name, role in sample.column_roles.items() if role == "group"), None)
+    group = sample.find_role_column("group")
     is_in_groups = group is not None and (sample.source != upload.checksum or group == upload.sampled_by)
     return f"a uniform sample{', in whole groups,' if is_in_groups else ''} of {count(len(sample), 'row')}"
 

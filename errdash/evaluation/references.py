@@ -10,8 +10,6 @@ import numpy as np
 from errdash.building.reference import read_reference
 from errdash.data.dataset import Dataset, select_label
 from errdash.data.sampling import count_groups
-from errdash.metrics.arrays import Array
-from errdash.metrics.neighbours import hash_vectors
 from errdash.policy.reference_rows import Kind, ReferenceRows, require_embedding
 from errdash.problems import InputError
 from errdash.schema import split_columns
@@ -93,13 +91,8 @@ def _read_apart_from(file: Upload, judged: Sequence[Dataset]) -> Dataset | None:
         if len(rows) < FEWEST_ROWS:
             finding = f"{quoted(file.name)} has {count(len(rows), 'row')} with a vector and a label."
             raise InputError(f"{finding} A reference needs at least {FEWEST_ROWS}.", "reference")
-        taken = np.concatenate([_hash_rows(split_columns.drop_training_rows(part)) for part in judged])
-        others = np.flatnonzero(~np.isin(_hash_rows(rows), taken))
+        unseen = (require_embedding(split_columns.drop_training_rows(part)) for part in judged)
+        taken = np.concatenate([embedding.hash_rows() for embedding in unseen])
+        others = np.flatnonzero(~np.isin(require_embedding(rows).hash_rows(), taken))
         known[key] = rows.take(others) if len(others) >= FEWEST_ROWS else None
     return known[key]
-
-
-def _hash_rows(rows: Dataset) -> Array:
-    embedding = require_embedding(rows)
-    hashes = hash_vectors(embedding.matrix.view(np.uint32))
-    return hashes if embedding.positions is None else hashes[embedding.positions]

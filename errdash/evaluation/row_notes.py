@@ -17,7 +17,7 @@ PICKED_BY_ANSWERS = "They were picked by a model's answers, so they do not show 
 
 def find_role_column(model: ModelEvaluation, role: str) -> str | None:
     """The one in use as the "weight" or the "group"."""
-    return next((name for name, marked_as in model.test_rows.column_roles.items() if marked_as == role), None)
+    return model.test_rows.find_role_column(role)
 
 
 def describe_sampling(model: ModelEvaluation) -> str:

@@ -68,6 +68,11 @@ def count_codes(codes: Array, mass: Array | None, size: int) -> Array:
     return totals
 
 
+def split_by_code(codes: Array, size: int) -> list[Array]:
+    """Return the positions of each code's rows."""
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(count_codes(codes, None, size))[:-1])
+
+
 def to_python_number(number: Any) -> Any:
     """Python's int or float for numpy's."""
     return number.item() if isinstance(number, np.generic | np.ndarray) else number

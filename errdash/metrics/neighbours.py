@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from errdash.metrics.arrays import Array, blocks
+from errdash.metrics.arrays import Array, blocks, split_by_code
 
 NEIGHBOURS = 10
 EXACT_UP_TO = 20_000  # reference rows
@@ -184,8 +184,8 @@ def _list_cells(queries: Array, reference: Array) -> Iterator[tuple[Array, Array
     shared, others = usable[:SHARED_ROWS], usable[SHARED_ROWS:]
     cells_per_row = max(2, round(ROWS_PER_CELL * len(centres) / len(usable)))
     # By rank, so that a cell that grows too large keeps the rows that it is nearest to.
-    members = _split_by_cell(_find_cells(reference, others, centres, cells_per_row).T.ravel(), len(centres))
-    visitors = _split_by_cell(_find_cells(queries, asked, centres, 1).ravel(), len(centres))
+    members = split_by_code(_find_cells(reference, others, centres, cells_per_row).T.ravel(), len(centres))
+    visitors = split_by_code(_find_cells(queries, asked, centres, 1).ravel(), len(centres))
     for visiting, inside in zip(visitors, members, strict=True):
         if len(visiting):
             yield asked[visiting], np.concatenate([shared, others[inside[:EXACT_UP_TO] % len(others)]])
@@ -204,7 +204,7 @@ def _fit_centres(reference: Array, shuffled: Array) -> Array:
     centres = sample[:count]
     for _ in range(_ROUNDS):
         cells = _find_cells(sample, np.arange(len(sample)), centres, 1).ravel()
-        sums = [sample[members].sum(axis=0) for members in _split_by_cell(cells, len(centres)) if len(members)]
+        sums = [sample[members].sum(axis=0) for members in split_by_code(cells, len(centres)) if len(members)]
         centres = round_vectors(np.array(sums))
     return centres
 
@@ -218,8 +218,3 @@ def _find_cells(vectors: Array, positions: Array, centres: Array, count: int) ->
         else:  # the fraction breaks ties, which a partition would leave to the processor
             cells.append(_find_smallest(squares + np.arange(len(centres)) / len(centres), count).astype(np.int16))
     return np.concatenate(cells)
-
-
-def _split_by_cell(cells: Array, count: int) -> list[Array]:
-    """Return the positions at which each cell occurs."""
-    return np.split(np.argsort(cells, kind="stable"), np.cumsum(np.bincount(cells, minlength=count))[:-1])

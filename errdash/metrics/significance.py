@@ -33,6 +33,11 @@ class SegmentedRows:
     segment_of_row: Array
     is_event: Array
 
+    @classmethod
+    def of(cls, scores: Array, is_event: Array, sampling: Sampling) -> "SegmentedRows":
+        sweep = Sweep.of(scores, is_event, sampling)
+        return cls(sweep, sweep.find_segments(scores), is_event)
+
 
 def _test_difference(difference: float, error: float, degrees_of_freedom: float = np.inf) -> Difference:
     if error < 1e-14:  # no spread at all says nothing about sampling, whatever the difference

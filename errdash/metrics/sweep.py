@@ -14,6 +14,7 @@ from errdash.metrics.arrays import (
     find_distinct_starts,
     find_sort_order,
     running_total,
+    split_by_code,
     to_python_number,
 )
 from errdash.metrics.estimate import COUNTED, Cells, SampledSpread, Spread
@@ -326,5 +327,5 @@ class Sweep:
 
 def sweeps_by_group(groups: Array, size: int, scores: Array, is_event: Array, sampling: Sampling) -> list[Sweep]:
     """One Sweep for each group code below `size`."""
-    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups, minlength=size))[:-1])
+    members = split_by_code(groups, size)
     return [Sweep.of(scores[rows], is_event[rows], sampling.take(rows)) for rows in members]

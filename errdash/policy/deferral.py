@@ -39,11 +39,6 @@ def mark_errors_alone(decisions: Decisions) -> tuple[Array, Array]:
     return error_mask(decisions.dataset if has_own_labels else decisions.relabelled_rows), decisions.fallback.is_wrong
 
 
-def mark_errors_at(decisions: Decisions, is_deferred: Array) -> Array:
-    """Return the cascade's errors, were it to defer these rows."""
-    return np.where(is_deferred, decisions.fallback.is_wrong, error_mask(decisions.relabelled_rows))
-
-
 def trace_cascade(decisions: Decisions) -> CascadeCurve:
     return _trace_cascade(without_reject_rule(decisions))
 
@@ -101,7 +96,7 @@ def _certify_rule(decisions: Decisions, max_error: float, certainty: float, scor
     sweep, scale = decisions.error_question.sweep(), decisions.error_question.scale()
     scores, sampling = rank_for_deferral(decisions), decisions.dataset.sampling
     limits = sweep.all.quantiles(guarantee.CASCADE_CANDIDATES)
-    errors = (mark_errors_at(decisions, scores > min(limit, HIGHEST)) for limit in limits)
+    errors = (decisions.mark_errors_at(scores > min(limit, HIGHEST)) for limit in limits)
     certificate = guarantee.certify_cascade(sweep, limits, errors, sampling, max_error, (1 - certainty) / scores_tried)
     rule = rules_at_cuts(sweep, scale, [certificate.accepted])[0]
     return replace(rule, guarantee=Guarantee(max_error, certainty, scores_tried, certificate))

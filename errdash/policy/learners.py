@@ -16,7 +16,6 @@ from errdash.metrics import ranking
 from errdash.metrics.arrays import Array, dot
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.significance import SegmentedRows, compare_paired_areas
-from errdash.metrics.sweep import Sweep
 from errdash.policy import boosting, linear
 from errdash.policy.predictor import Feature, Predictor, Term
 from errdash.policy.trees import Trees
@@ -161,12 +160,8 @@ def _fit_trees(training: _Training, offset: Array, rows: Array) -> tuple[list[in
 
 def _test_gain(before: Array, after: Array, is_wrong: Array, sampling: Sampling) -> float:
     """Return the one-sided p-value of a gain in ROC-AUC. A better calibration alone is no gain."""
-
-    def place(scores: Array) -> SegmentedRows:
-        sweep = Sweep.of(scores, is_wrong, sampling)
-        return SegmentedRows(sweep, sweep.find_segments(scores), is_wrong)
-
-    gain = compare_paired_areas(ranking.ROC_AUC, place(before), place(after), sampling)
+    first, second = (SegmentedRows.of(scores, is_wrong, sampling) for scores in (before, after))
+    gain = compare_paired_areas(ranking.ROC_AUC, first, second, sampling)
     if gain.estimate.value is None or gain.estimate.value <= 0:
         return 1.0
     return 0.0 if gain.estimate.low is None else gain.p / 2  # no interval: it went from all tied to perfect

@@ -55,6 +55,15 @@ class Policy:
         """The decision rule, if it sends rows to review."""
         return self.decision if self.decision is not None and self.decision.reviews else None
 
+    @property
+    def doubtful_code(self) -> np.int8:
+        """What is done with a row that the model does not settle, as a code into ACTIONS."""
+        return REVIEW if self.cascade is None else DEFER
+
+    @property
+    def doubtful_action(self) -> str:
+        return ACTIONS[self.doubtful_code]
+
     def promise_on(self, rate: str) -> Promise | None:
         return next((promise for promise in self.promises if promise.rate == rate), None)
 
@@ -221,7 +230,7 @@ class Decisions:
     def actions(self) -> Array:
         """Return what is done with each row, as a code into ACTIONS."""
         settled = ACCEPT if self.policy.decision is None else np.where(self.flagged(), FLAG, PASS)
-        return np.where(self.doubtful(), REVIEW if self.policy.cascade is None else DEFER, settled)
+        return np.where(self.doubtful(), self.policy.doubtful_code, settled)
 
     @property
     def fallback(self) -> Fallback:
@@ -231,14 +240,18 @@ class Decisions:
 
     def cascade_errors(self) -> Array:
         """Return whether each row's final answer is wrong, whichever of the two models gives it."""
-        return np.where(self.doubtful(), self.fallback.is_wrong, error_mask(self.relabelled_rows))
+        return self.mark_errors_at(self.doubtful())
+
+    def mark_errors_at(self, is_deferred: Array) -> Array:
+        """Return the cascade's errors, were it to defer these rows."""
+        return np.where(is_deferred, self.fallback.is_wrong, error_mask(self.relabelled_rows))
 
     @cached
     def action_totals(self) -> dict[str, float]:
         """Return the rows that get each action, weighted."""
         policy = self.policy
         totals: dict[str, float] = dict.fromkeys(ACTIONS, 0)
-        doubtful = "review" if policy.cascade is None else "defer"
+        doubtful = policy.doubtful_action
         sweep_tells_all = self.dataset.output.unscored is None and policy.label_sets is None
         if sweep_tells_all and policy.decision is not None and policy.rejection is None:
             zones = self.zones

@@ -6,7 +6,7 @@ from typing import Literal
 from errdash.metrics.estimate import Estimate
 
 Verdict = Literal["held", "too few rows to tell", "broken"]
-PromisedRate = Literal["recall", "caught", "precision", "error_rate", "cascade_error", "set_coverage"]
+PromisedRate = Literal["recall", "caught", "precision", "error_rate", "cascade_error"]
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Promise:
     """A bound that was certified. A target that was only tuned, or could not be certified, is no promise."""
 
     # "caught" is a band's recall, with its reviews. "error_rate" is among the accepted rows, and "cascade_error" among
-    # all rows, whichever model answers. "set_coverage" is the share of the label sets that hold the truth.
+    # all rows, whichever model answers.
     rate: PromisedRate
     bound: float
     certainty: float

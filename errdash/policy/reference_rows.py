@@ -54,7 +54,7 @@ class ReferenceRows:
 
     @cached
     def positions(self) -> Array:
-        is_usable = _mark_vectors(self.rows) & ~unknown_mask(self.rows)
+        is_usable = require_embedding(self.rows).has_vector() & ~unknown_mask(self.rows)
         if self.kind == "training":
             is_usable &= mark_training_rows(self.rows)
         elif self.kind == "half":
@@ -119,7 +119,7 @@ def _open_results(reference: ReferenceRows, rows: Dataset) -> tuple[_Results, Ar
     places = np.arange(len(rows)) if rows.origin is None or rows.origin.positions is None else rows.origin.positions
     file.cache.budget = max(file.cache.budget, CACHE_BYTES_PER_ROW * len(file))
     classes = int(reference.rows.truth[reference.positions()].max(initial=0)) + 1
-    return _make_results(file, classes, reference.fingerprint(), _get_group_column(rows)), places
+    return _make_results(file, classes, reference.fingerprint(), rows.find_role_column("group")), places
 
 
 @cached
@@ -133,19 +133,10 @@ def require_embedding(rows: Dataset) -> Embedding:
     return rows.embedding
 
 
-def _mark_vectors(rows: Dataset) -> Array:
-    """Return which rows have a vector."""
-    embedding = require_embedding(rows)
-    return ~np.isnan(embedding.matrix[slice(None) if embedding.positions is None else embedding.positions, 0])
-
-
-def _get_group_column(rows: Dataset) -> str | None:
-    return next((name for name, role in rows.column_roles.items() if role == "group"), None)
-
-
 def _code_groups(rows: Dataset, others: Dataset) -> tuple[Array, Array] | None:
     """Return a code for each row of both, which the rows of a group share."""
-    is_one_file, column = rows.source == others.source, _get_group_column(rows) or _get_group_column(others)
+    is_one_file = rows.source == others.source
+    column = rows.find_role_column("group") or others.find_role_column("group")
     if is_one_file and rows.sampling.groups is not None and others.sampling.groups is not None:
         return rows.sampling.groups, others.sampling.groups
     if column is not None and column in rows.table and column in others.table:

@@ -87,10 +87,15 @@ class RejectRule:
         return triage_each(sweep, [self])[0]
 
     @property
+    def comparison(self) -> str:
+        """What an accepted row meets, up to the threshold, as in "confidence ≥"."""
+        return f"{self.scale.name} {'≥' if self.scale.reversed else '≤'}"
+
+    @property
     def text(self) -> str:
         if self.threshold is None:
             return "send every row to review"
-        return f"accept when {self.scale.name} {'≥' if self.scale.reversed else '≤'} {exact(self.threshold)}"
+        return f"accept when {self.comparison} {exact(self.threshold)}"
 
 
 def triage_each(sweep: Sweep, rules: Sequence[RejectRule]) -> list[Triage]:

@@ -61,7 +61,7 @@ def as_json(results: Json) -> str:
 def _model_to_json(model: ModelEvaluation) -> Json:
     of_scores = (METRICS[key] for key in ("macro_roc_auc", "roc_auc", "top_2_accuracy"))
     metrics = (*of_scores, *ERROR_AREAS, *CALIBRATION, METRICS["average_precision"], *SUMMARIES, *CALIBRATION_LINE)
-    searches = (partial(build_or_null, search, model) for search in (list_weak_spots, labels.to_json))
+    searches = (partial(build_or_null, search, model) for search in (list_weak_spots, labels.count_wrong_labels))
     compute_together(model, metrics, *searches)
     methods = [f"{variant.key}: {assess_learned(model, variant.key).method}" for variant in model.learned_variants]
     results: Json = {

@@ -65,7 +65,7 @@ def test_a_cluster_that_cannot_be_had_is_refused():
 
 def test_the_overview_does_not_wait_for_clusters(monkeypatch):
     fitted = []
-    monkeypatch.setattr(clusters, "_hash_vectors", fitted.append)
+    monkeypatch.setattr(clusters, "_cluster_file", fitted.append)
     assert list(flatten_blocks(overview.blocks(evaluation_of(with_topics()[0])))) and not fitted
 
 

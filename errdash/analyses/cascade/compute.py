@@ -118,7 +118,7 @@ def _find_shares_beating_both(decisions: Decisions) -> tuple[float, float] | Non
     limits = np.unique(curve.rows.quantiles(TESTED_SHARES).clip(max=HIGHEST))[::-1]
     p_values = []
     for limit in limits:
-        errors = deferral.mark_errors_at(decisions, scores > limit)
+        errors = decisions.mark_errors_at(scores > limit)
         gains = [compare_paired_errors(alone, errors, sampling) for alone in errors_alone]
         p_values.append(max(gain.p if (gain.estimate.value or 0) > 0 else 1.0 for gain in gains))
     is_clear = np.array(holm(p_values)) < LEVEL

@@ -117,7 +117,7 @@ def build_explorer(model: ModelEvaluation) -> Explorer:
     stops = _list_stops(deferral.without_reject_rule(decisions), terms)
     current = _write_stop(deferral.trace_cascade(decisions), rule, terms)
     nearest = int(np.argmin([abs(stop.counts[0] - current.counts[0]) for stop in stops] or [0]))
-    label = f"Accept when {rule.scale.name} {'≥' if rule.scale.reversed else '≤'}"
+    label = f"Accept when {rule.comparison}"
     handle = Handle(label, "accept nothing", _list_tiles(model, terms), stops, current, nearest)
     ends = ("defer fewer", "defer more")
     explorer = Explorer("reject", [handle], ends, [draw_chart(model)], rule.scale.is_probability)

@@ -21,7 +21,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.options import Options
 from errdash.policy import decision
 from errdash.policy.decision import Zone, Zones
-from errdash.policy.policy import ACTIONS, DEFER, FLAG, PASS, REVIEW, Decisions
+from errdash.policy.policy import ACTIONS, FLAG, PASS, Decisions
 from errdash.policy.promise import Verdict, judge_bound
 from errdash.problems import InputError
 from errdash.render.plain_data import Json
@@ -48,7 +48,7 @@ def count_final_zones(decisions: Decisions) -> Zones:
     if decisions.policy.rejection is None:
         return decisions.routed_zones
     codes = 2 * decisions.actions() + decisions.class_question.event()
-    doubtful = REVIEW if decisions.policy.cascade is None else DEFER
+    doubtful = decisions.policy.doubtful_code
     totals = decisions.dataset.sampling.totals(codes, 2 * len(ACTIONS)).reshape(-1, 2)[[PASS, doubtful, FLAG]]
     passed, reviewed, flagged = (Zone(others + positives, positives) for others, positives in totals.tolist())
     return Zones(passed, reviewed, flagged)

@@ -98,7 +98,7 @@ def _target_cells() -> list[Tile]:
 def _target_zones(model: ModelEvaluation, tiles: Sequence[Tile], column: str) -> list[Tile]:
     """Return a band's six tiles with their rows. `column` is "@zone", or "@decision" for the whole policy."""
     positives, others = selections.split_by_label(model)
-    doubtful = "defer" if column == "@decision" and model.policy.cascade is not None else "review"
+    doubtful = model.policy.doubtful_action if column == "@decision" else "review"
     targets = []
     for zone, kind in (("pass", positives), (doubtful, positives), ("flag", others)):
         in_zone = Condition(column, "=", zone)

@@ -92,7 +92,7 @@ def describe_better_threshold(model: ModelEvaluation) -> str:
 
 def build_zone_table(model: ModelEvaluation) -> Table:
     zones, words = model.decisions.routed_zones, model.words
-    doubtful = "review" if model.policy.cascade is None else "defer"
+    doubtful = model.policy.doubtful_action
     columns = [
         Column("Decision", ["Pass", capital(doubtful), "Flag"]),
         Column(capital(words.rows), [zone.rows for zone in zones], whole),

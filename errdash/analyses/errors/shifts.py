@@ -20,7 +20,6 @@ from errdash.metrics.arrays import Array, count_true
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.false_rate import estimate_false_rate
 from errdash.metrics.significance import SegmentedRows
-from errdash.metrics.sweep import Sweep
 from errdash.render.plain_data import Json, build_or_null, difference_to_json
 from errdash.schema.names import split_words
 
@@ -60,8 +59,7 @@ class Shift:
 def _place_rows(rows: Dataset, variant: Variant, event: Array, index: Array) -> SegmentedRows:
     """The scores are those of all the rows, since a learned one or a neighbour's would change on a part of them."""
     scores = ErrorQuestion(rows, variant).ranked()[index]
-    sweep = Sweep.of(scores, event[index], rows.sampling.take(index))
-    return SegmentedRows(sweep, sweep.find_segments(scores), event[index])
+    return SegmentedRows.of(scores, event[index], rows.sampling.take(index))
 
 
 def _rank(rows: Dataset, variants: tuple[Variant, ...], is_member: Array, *, is_unknown: bool) -> Ranking:

@@ -7,7 +7,6 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.ranking import ROC_AUC
 from errdash.metrics.significance import Difference, SegmentedRows, compare_paired_areas
-from errdash.metrics.sweep import Sweep
 from errdash.problems import Unavailable
 
 
@@ -28,8 +27,7 @@ def _compare_unknown_areas(first: ModelEvaluation, second: ModelEvaluation) -> D
 
     def place_rows(model: ModelEvaluation) -> SegmentedRows:
         scores, is_unknown = model.error_question().ranked(), unknown_mask(model.decisions.decided_rows)
-        sweep = Sweep.of(scores, is_unknown, sampling)
-        return SegmentedRows(sweep, sweep.find_segments(scores), is_unknown)
+        return SegmentedRows.of(scores, is_unknown, sampling)
 
     return compare_paired_areas(ROC_AUC, place_rows(first), place_rows(second), sampling)
 

@@ -9,6 +9,7 @@ from errdash.evaluation.metric import Metric
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.suspects import count_suspects
+from errdash.metrics.label_issues import WrongLabels
 from errdash.render.plain_data import Json, estimates_to_json
 from errdash.study.row_keys import find_rows, has_single_rows, name_subject
 
@@ -40,12 +41,17 @@ def list_figures(model: ModelEvaluation) -> list[Metric]:
     return [METRICS[key] for key in keys]
 
 
+def count_wrong_labels(model: ModelEvaluation) -> WrongLabels | None:
+    """Return None for counts, and for rows that were picked by their answers."""
+    return count_suspects(model.given_rows) if has_single_rows(model.test_rows) and not model.selection else None
+
+
 def to_json(model: ModelEvaluation) -> Json:
     """It counts the suspects without ranking them, which would slow every report."""
     if not has_single_rows(model.test_rows):
         return {"label_check": None}
     progress = measure_progress(model)
-    wrong = None if model.selection else count_suspects(model.given_rows)
+    wrong = count_wrong_labels(model)
     return {
         "label_check": {
             "checked": progress.checked,

@@ -310,7 +310,7 @@ def build_reject_explorer(model: ModelEvaluation, sides: tuple[Where, Where] | N
     question, rule, triage = decisions.error_question, decisions.reject_rule, decisions.triage
     stops, current = _list_stops(question, scope), _write_stop(question, rule, triage, scope)
     nearest = int(np.argmin([abs(stop.counts[0] - triage.accepted) for stop in stops]))
-    label = f"Accept when {rule.scale.name} {'≥' if rule.scale.reversed else '≤'}"
+    label = f"Accept when {rule.comparison}"
     tiles = fill_tiles(TILES if sides is None else _target_tiles(*sides), model.words)
     handle = Handle(label, "accept nothing", tiles, stops, current, nearest)
     chart = replace(errors.arc_chart(model), title="Accuracy at this threshold, and at every other")

@@ -13,7 +13,7 @@ from errdash.data.grouping import group_column
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.recalibration import read_probabilities
 from errdash.metrics import ranking
-from errdash.metrics.arrays import Array, count_codes
+from errdash.metrics.arrays import Array, count_codes, split_by_code
 from errdash.metrics.estimate import Estimate, clip_interval, make_interval, t_critical
 from errdash.metrics.gaps import Gap, compare_with_rest
 from errdash.metrics.sampling import Sampling
@@ -160,13 +160,8 @@ def _make_result(estimate: Estimate, gap: Gap | None) -> Result:
     return Result(estimate) if gap is None else Result(estimate, min(2 * gap.p, 1), gap.inside > gap.rest, gap.rest)
 
 
-def _split_by_code(codes: Array, size: int) -> list[Array]:
-    """Return the positions of each code's rows."""
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(count_codes(codes, None, size))[:-1])
-
-
 def _compare_areas(scores: Array, is_positive: Array, codes: Array, size: int, sampling: Sampling) -> list[Result]:
-    cells = _split_by_code(2 * codes + is_positive, 2 * size)
+    cells = split_by_code(2 * codes + is_positive, 2 * size)
     by_class = cells[::2], cells[1::2]
 
     def estimate_area(class_rows: list[Array]) -> Estimate:
@@ -220,7 +215,7 @@ def _compare_calibration(stated: Array, event: Array, codes: Array, size: int, s
         estimate = make_interval(moments.mean, error, "linear", t_critical(moments.degrees_of_freedom))
         return clip_interval(estimate, -1, 1)
 
-    estimates = map(estimate_gap, _split_by_code(codes, size))
+    estimates = map(estimate_gap, split_by_code(codes, size))
     return list(map(_make_result, estimates, compare_with_rest(excess, codes, size, sampling)))
 
 
